@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := $(BIN)/python -m benchmarks
 RELEASE := .benchmark-release
+resume = $(if $(KEEP),--keep $(KEEP)/$(1).jsonl)
 
 # The tests and the benchmarks start many processes, each of which would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -33,6 +34,7 @@ site: .venv/installed-docs
 	$(BIN)/mkdocs build
 
 # DATA is a folder of the published data sets; see docs/methods/benchmarks.md.
+# KEEP, if given, is a folder in which the papers' runs are kept, so that a stopped one resumes.
 bench: bench-speed bench-accuracy bench-papers
 
 bench-speed: has-data .venv/installed-dev .venv-cblearn/installed $(RELEASE)
@@ -40,6 +42,7 @@ bench-speed: has-data .venv/installed-dev .venv-cblearn/installed $(RELEASE)
 	$(BENCH).ingest
 	$(BENCH).many_files
 	$(BENCH).embedding --data $(DATA) --cblearn .venv-cblearn/bin/python --only speed
+	$(BENCH).eloe_speed --against $(RELEASE)
 	$(BENCH).features --data $(DATA)
 	$(BENCH).first_run --release $(RELEASE)
 	$(BENCH).report --data $(DATA) --release $(RELEASE)
@@ -58,11 +61,10 @@ bench-accuracy: has-data .venv/installed-dev .venv-cblearn/installed
 	$(BENCH).plan
 	$(BENCH).suggest
 
-bench-papers: has-data .venv/installed-dev $(RELEASE)
+bench-papers: has-data .venv/installed-dev
 	$(BENCH).slides_accuracy --data $(DATA)
-	$(BENCH).slides --data $(DATA) --figures docs/figures
-	$(BENCH).eloe --data $(DATA) --figures docs/figures
-	$(BENCH).eloe_speed --against $(RELEASE)
+	$(BENCH).slides --data $(DATA) --full --seeds 3 --figures docs/figures $(call resume,slides)
+	$(BENCH).eloe --data $(DATA) --figures docs/figures $(call resume,eloe)
 
 has-data:
 	$(if $(DATA),,$(error Name the folder of the data sets: make bench DATA=DIR))
