@@ -23,18 +23,18 @@ def require_gaussian_file(output: FilePath) -> Path:
 def write_gaussians(gaussians: pa.Table, path: Path, flat: bool) -> list[Path]:
     """Write rows of `item`, `mean` and `covariance`, and return the files."""
     if path.suffix.lower() == ".npy":
-        return write_gaussian_arrays(gaussians, path)
-    write_table(as_numeric_columns(gaussians) if flat else gaussians, path)
+        return _write_arrays(gaussians, path)
+    write_table(_as_numeric_columns(gaussians) if flat else gaussians, path)
     return [path]
 
 
-def as_numeric_columns(gaussians: pa.Table) -> pa.Table:
+def _as_numeric_columns(gaussians: pa.Table) -> pa.Table:
     """Give each coordinate a column, and each covariance on or above the diagonal.
 
     Examples
     --------
     >>> rows = pa.table({"item": ["cat"], "mean": [[1, 2]], "covariance": [[[3, 4], [4, 5]]]})
-    >>> as_numeric_columns(rows).column_names
+    >>> _as_numeric_columns(rows).column_names
     ['item', 'mean_1', 'mean_2', 'covariance_1_1', 'covariance_1_2', 'covariance_2_2']
     """
     means, covariances = _arrays(gaussians)
@@ -45,7 +45,7 @@ def as_numeric_columns(gaussians: pa.Table) -> pa.Table:
     return pa.table(columns)
 
 
-def write_gaussian_arrays(gaussians: pa.Table, path: Path) -> list[Path]:
+def _write_arrays(gaussians: pa.Table, path: Path) -> list[Path]:
     """Write the means as .npy; and beside them the covariances, and the rows' names."""
     paths = [path, path.with_suffix(".covariances.npy"), path.with_suffix(".items.csv")]
     with replacing(paths[0]) as first, replacing(paths[1]) as second:

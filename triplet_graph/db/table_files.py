@@ -1,5 +1,6 @@
 """Tables as files: CSV, TSV, Parquet or xlsx."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from triplet_graph.errors import InputError
 from triplet_graph.support.files import replacing
 from triplet_graph.support.limits import FilePath
 
+log = logging.getLogger(__name__)
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 _MOST_SHEET_ROWS = 1_048_575
 _MOST_CELL_CHARACTERS = 32_767
+_FORMULA = "^([=@]|[-+].*[^0-9.])"
 
 
 def table_writer(path: FilePath) -> Callable[[Relation, Path], None]:
@@ -31,11 +35,26 @@ def write_table(table: pa.Table, path: FilePath) -> None:
         write_rows(db.from_arrow(table), path)
 
 
-def write_rows(rows: Relation, path: FilePath) -> None:
-    """Like `write_table`, for a query's rows, which need not fit in memory."""
+def write_rows(rows: Relation, path: FilePath, texts: Relation | None = None) -> None:
+    """Like `write_table`, for a query's rows, which need not fit in memory.
+
+    If `texts` holds all the text that they do, it spares a second reading of them.
+    """
     write = table_writer(path)
     with replacing(path, failure=duckdb.IOException) as draft:
         write(rows, draft)
+    if write is _write_text and (formula := _a_formula(rows if texts is None else texts)):
+        log.warning("A spreadsheet would take %r for a formula. For one, write .xlsx.", formula)
+
+
+def _a_formula(rows: Relation) -> str | None:
+    """Return some text of the rows that a spreadsheet would compute."""
+    cells = [f"#{n}" for n, type in enumerate(rows.types, 1) if type.id in ("varchar", "enum")]
+    if not cells:
+        return None
+    least = (f"min({c}::VARCHAR) FILTER (regexp_matches({c}, '{_FORMULA}'))" for c in cells)
+    formula: str | None = rows.aggregate(f"least({', '.join(least)})").fetchall()[0][0]
+    return formula
 
 
 def _write_parquet(rows: Relation, path: Path) -> None:

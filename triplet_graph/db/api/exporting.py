@@ -1,6 +1,5 @@
 """Data out: a view as a file, or a whole study as Parquet; and such a study back in."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from triplet_graph.db import parquet, table_files
 from triplet_graph.db.api.querying import StudyInfo, info
 from triplet_graph.db.database import Store
-from triplet_graph.db.gaussian_files import as_numeric_columns, write_gaussian_arrays
+from triplet_graph.db.gaussian_files import write_gaussians
 from triplet_graph.db.results import DECLARED, refresh, revision
 from triplet_graph.db.sql import Connection, query_text, scalar
 from triplet_graph.db.votes import recount
@@ -21,8 +20,6 @@ from triplet_graph.support.files import replacing, require_writable
 from triplet_graph.support.limits import FilePath
 from triplet_graph.support.progress import progress
 from triplet_graph.support.text import Summary
-
-log = logging.getLogger(__name__)
 
 _ALWAYS_CURRENT = (
     "items",
@@ -35,7 +32,7 @@ _ALWAYS_CURRENT = (
 )
 _MOST_BUCKETS = 10_000
 _EDGE_VIEWS = ("triplets", "augmented", "set_aside")
-_FORMULA = "^([=@]|[-+].*[^0-9.])"
+_LONG_VIEWS = (*_EDGE_VIEWS, "closeness")  # the only text of the user's in them is items' names
 _ROWS_AT_ONCE = 500_000
 
 
@@ -110,14 +107,13 @@ def _writer(
 
     def write(db: Connection) -> list[Path]:
         if view == "embedding" and (as_array or flat):
-            rows = db.view(view).to_arrow_table()
-            if as_array:
-                return write_gaussian_arrays(rows, path)
-            return _write_rows(db, db.from_arrow(as_numeric_columns(rows)), path)
+            return write_gaussians(db.view(view).to_arrow_table(), path, flat)
+        if view and as_array and not buckets:
+            return _write_array(db, view, path)
         if view and not buckets:
-            return (
-                _write_array(db, view, path) if as_array else _write_rows(db, db.view(view), path)
-            )
+            names = db.sql("SELECT name FROM _private.item") if view in _LONG_VIEWS else None
+            table_files.write_rows(db.view(view), path, texts=names)
+            return [path]
         with replacing(path, folder=True, failure=duckdb.IOException) as draft:
             if view and buckets:
                 parquet.write_buckets(db, view, buckets, draft)
@@ -126,16 +122,6 @@ def _writer(
         return [path]
 
     return write
-
-
-def _write_rows(db: Connection, rows: duckdb.DuckDBPyRelation, path: Path) -> list[Path]:
-    table_files.write_rows(rows, path)
-    formula = scalar(
-        db, "SELECT min(name) FROM _private.item WHERE name.regexp_matches(?)", _FORMULA
-    )
-    if formula and path.suffix.lower() in (".csv", ".tsv"):
-        log.warning("A spreadsheet would take %r for a formula. For one, export to .xlsx.", formula)
-    return [path]
 
 
 def _write_array(db: Connection, view: str, path: Path) -> list[Path]:
