@@ -25,7 +25,7 @@ from triplet_graph.db.migrations import latest_version, migrate, require_known, 
 from triplet_graph.db.sql import Connection, scalar
 from triplet_graph.errors import StudyError, TripletGraphError
 from triplet_graph.support.files import clear_abandoned, scratch_folder, scratch_name
-from triplet_graph.support.interrupts import interruptible, past_stopping
+from triplet_graph.support.interrupts import interruptible, past_stopping, stopped_by
 from triplet_graph.support.limits import FilePath, LimitOptions, Limits, available_cores
 from triplet_graph.support.progress import progress
 from triplet_graph.support.text import with_path
@@ -90,7 +90,8 @@ class Store:
             return
         with self._reporting("read"), self._connect(read_only=True, as_stored=as_stored) as db:
             db.execute("BEGIN TRANSACTION READ ONLY")
-            yield db
+            with stopped_by(db.interrupt):
+                yield db
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -114,7 +115,11 @@ class Store:
         is_new = create and self.path is not None and not self.path.exists()
         opened = self._creating() if is_new else self._changing(patience)
         try:
-            with self._reporting("write"), opened as self._writer:
+            with (
+                self._reporting("write"),
+                opened as self._writer,
+                stopped_by(self._writer.interrupt),
+            ):
                 yield self._writer
         finally:
             self._writer = None

@@ -13,7 +13,7 @@ from triplet_graph.db.database import Store
 from triplet_graph.db.migrations import latest_version, stored_version
 from triplet_graph.db.sql import one_row, run
 from triplet_graph.errors import InputError
-from triplet_graph.support.interrupts import interruptible, stopped_by
+from triplet_graph.support.interrupts import interruptible
 from triplet_graph.support.progress import progress
 from triplet_graph.support.text import Summary, count
 
@@ -85,7 +85,7 @@ def sql(store: Store, query: str, parameters: Sequence[Any] | Mapping[str, Any] 
                 query = f"FROM ({query.strip().rstrip(';')}\n)"
             elif kinds != [duckdb.StatementType.SELECT]:
                 raise InputError("sql runs one SELECT, and never writes.")
-            with interruptible(), stopped_by(db.interrupt):
+            with interruptible():
                 return db.sql(query, params=_plain(parameters) or None).to_arrow_table()
         except SQL_MISTAKES as error:
             message = str(error).removeprefix("Invalid Input Error: ")
