@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
@@ -15,9 +16,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from triplet_graph.support.progress import progress
 from triplet_graph.support.text import printable, with_path
 
 _MOST_TABLE_ROWS = 2000
+_ROWS_AT_ONCE = 10_000
 _UNWRAPPED = 100_000
 _GAP = 3
 
@@ -113,16 +116,21 @@ def _print_json(table: pa.Table) -> None:
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    for batch in table.to_batches(max_chunksize=10_000):
-        columns = []
-        for column in batch.columns:
-            # DuckDB's sums of integers arrive as decimals.
-            if pa.types.is_decimal(column.type):
-                number = float if column.type.scale else int
-                columns.append([None if v is None else number(v) for v in column.to_pylist()])
-            else:
-                columns.append(column.to_pylist())
-        yield from zip(*columns, strict=True)
+    # Rows that reach a terminal show their own progress, and a bar would be drawn over them.
+    has_bar = len(table) > _ROWS_AT_ONCE and not sys.stdout.isatty()
+    with progress("Printing", len(table)) if has_bar else nullcontext() as advance:
+        for batch in table.to_batches(max_chunksize=_ROWS_AT_ONCE):
+            yield from zip(*map(_values, batch.columns), strict=True)
+            if advance:
+                advance(len(batch))
+
+
+def _values(column: pa.Array) -> list[Any]:
+    values: list[Any] = column.to_pylist()
+    if not pa.types.is_decimal(column.type):
+        return values
+    number = float if column.type.scale else int  # DuckDB's sums of integers arrive as decimals
+    return [None if value is None else number(value) for value in values]
 
 
 def _readable(value: Any) -> str:
