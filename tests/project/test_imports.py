@@ -20,7 +20,17 @@ ORDER = [
     *("raters", "analytics", "embedding", "graph", "ingest", "likelihood", "db"),
     *("questions", "support", "errors"),
 ]
-HEAVY = ["torch", "numba", "igraph", "sklearn", "scipy", "matplotlib", "networkx", "distributed"]
+HEAVY = [
+    "pyarrow.parquet",
+    "torch",
+    "numba",
+    "igraph",
+    "sklearn",
+    "scipy",
+    "matplotlib",
+    "networkx",
+    "distributed",
+]
 
 
 def import_graph():

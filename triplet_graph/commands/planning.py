@@ -17,9 +17,7 @@ from triplet_graph.commands.options import (
 )
 from triplet_graph.commands.output import print_table, print_text
 from triplet_graph.db.table_files import write_table
-from triplet_graph.planning.api import simulating
-from triplet_graph.planning.api.question_files import require_output
-from triplet_graph.planning.api.truth import METRICS
+from triplet_graph.planning.simulation import METRICS
 from triplet_graph.questions import KINDS
 from triplet_graph.study import Study
 from triplet_graph.support.progress import progress
@@ -185,9 +183,12 @@ def simulate(truth: str, output: str, **options: Any) -> None:
       triplet-graph simulate points.csv --share 0.05 --wrong 0.1 -o answers.csv
       triplet-graph simulate items.txt --questions first.csv --wrong 0.1 -o rehearsal.csv
     """
+    # The readers of files take a tenth of every other command's start-up.
+    from triplet_graph.planning.api.question_files import require_output
+
     require_output(output, truth, options["questions"])
     with progress("Simulating"):
-        answers = simulating.simulate(truth, **options)
+        answers = tg.simulate(truth, **options)
         write_table(answers, output)
     # A choice and a ranking have the same columns.
     flags = f" --kind {options['kind']}" if "chosen" in answers.column_names else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from triplet_graph import workflow
+import triplet_graph as tg
 from triplet_graph.commands.embedding import embed_options
 from triplet_graph.commands.graph import augment_options
 from triplet_graph.commands.group import main
@@ -35,7 +35,7 @@ def run(files: tuple[str, ...], **options: Any) -> None:
     Example:
       triplet-graph run answers.csv --kind central --labels labels.csv -o out
     """
-    workflow.run(*files, on_step=print_text, **options)
+    tg.run(*files, on_step=print_text, **options)
 
 
 @main.command()
@@ -48,4 +48,4 @@ def demo(output: str, seed: int) -> None:
     Example:
       triplet-graph demo -o demo
     """
-    workflow.demo(output, seed=seed, on_step=print_text)
+    tg.demo(output, seed=seed, on_step=print_text)

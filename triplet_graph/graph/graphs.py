@@ -1,5 +1,7 @@
 """The graphs of a batch of anchors, side by side in one set of arrays."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,23 +70,31 @@ class Graphs(NamedTuple):
         )
 
 
-class Majority(NamedTuple):
-    """Majority graphs, with the votes for and against each edge."""
+@dataclass(frozen=True)
+class Majority:
+    """Majority graphs, and the questions behind their edges. Only a repair asks for the votes."""
 
     graphs: Graphs
-    votes: Ints
-    against: Ints
+    questions: Questions
+
+    @cached_property
+    def votes(self) -> Ints:
+        """The votes for each edge."""
+        return np.maximum(self.questions.for_low, self.questions.for_high).take(self.graphs.row)
+
+    @cached_property
+    def against(self) -> Ints:
+        """The votes against each edge."""
+        return np.minimum(self.questions.for_low, self.questions.for_high).take(self.graphs.row)
 
 
 def majority_graphs(anchors: Ints, questions: Questions, n_items: int) -> Majority:
     """Give each question an edge the way that most votes go, or none if they are equal."""
-    anchor, low, high, for_low, for_high = questions.decided()
-    low_wins = for_low > for_high
-    swap = (high - low) * ~low_wins  # several times as fast as np.where on coin tosses
-    closer, farther = low + swap, high - swap
-    graphs = build_graphs(anchors, anchor, closer, farther, n_items)
-    votes, against = np.maximum(for_low, for_high), np.minimum(for_low, for_high)
-    return Majority(graphs, votes.take(graphs.row), against.take(graphs.row))
+    anchor, low, high, for_low, for_high = decided = questions.decided()
+    swap = high - low
+    swap *= for_low < for_high  # several times as fast as np.where on coin tosses
+    closer, farther = low + swap, np.subtract(high, swap, out=swap)
+    return Majority(build_graphs(anchors, anchor, closer, farther, n_items), decided)
 
 
 def build_graphs(anchors: Ints, anchor: Ints, closer: Ints, farther: Ints, n_items: int) -> Graphs:

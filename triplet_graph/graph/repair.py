@@ -17,7 +17,7 @@ _VOTE = 1.0
 
 def support(majority: Majority, scores: Floats) -> Floats:
     """Return how much speaks for each edge: the margin of its scores, and its further votes."""
-    graphs, votes, against = majority
+    graphs, votes, against = majority.graphs, majority.votes, majority.against
     return scores[graphs.target] - scores[graphs.source] + _VOTE * (votes - against - 1)
 
 

@@ -43,7 +43,7 @@ def pooled_scores(graphs: Graphs, model: ScoreModel) -> Floats:
 
 def fit_scores(majority: Majority, model: ScoreModel) -> Floats:
     """Return the most probable score of each node; higher is farther."""
-    graphs, votes, against = majority
+    graphs, votes, against = majority.graphs, majority.votes, majority.against
     prior = pooled_scores(graphs, model)
     scores, slope, curvature = prior.copy(), np.empty_like(prior), np.empty_like(prior)
     edges = unsigned(graphs.node_start, graphs.edge_start, graphs.source, graphs.target)

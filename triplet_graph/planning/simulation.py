@@ -9,8 +9,9 @@ from numpy.random import Generator
 from triplet_graph.errors import InputError
 from triplet_graph.planning.forms import Form, count_questions, draw_items
 from triplet_graph.support.arrays import Floats, Ints, Mask
-from triplet_graph.support.distances import Distance
+from triplet_graph.support.distances import POINT_METRICS, Distance
 
+METRICS = (*POINT_METRICS, "precomputed", "hops")
 DIM, MOST_DIMENSIONS = 3, 50
 """Of made-up points: by default, and at most."""
 

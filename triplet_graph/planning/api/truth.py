@@ -13,15 +13,13 @@ from triplet_graph.ingest.readers.tables import read_table
 from triplet_graph.ingest.vectors import Vectors, read_vectors
 from triplet_graph.planning.api.items import is_list_of_words, read_items
 from triplet_graph.planning.forms import Form
-from triplet_graph.planning.simulation import DIM, MOST_DIMENSIONS
+from triplet_graph.planning.simulation import DIM, METRICS, MOST_DIMENSIONS
 from triplet_graph.support import distances
 from triplet_graph.support.arrays import Floats, Ints
 from triplet_graph.support.checks import require_choice, require_whole
 from triplet_graph.support.text import count
 
 log = logging.getLogger(__name__)
-
-METRICS = (*distances.POINT_METRICS, "precomputed", "hops")
 
 
 class Truth(NamedTuple):
