@@ -1,8 +1,10 @@
 """The cache of compiled code follows what a kernel is made of, and nothing else."""
 
+import importlib
 import subprocess
 import sys
 
+import numba
 import pytest
 
 FILES = {
@@ -41,3 +43,8 @@ def test_a_kernel_is_rebuilt_when_a_callee_or_a_constant_changes_and_only_then(t
         [sys.executable, "-B", "-c", EDIT_AND_RUN], capture_output=True, text=True, check=True
     )
     assert child.stdout.splitlines() == ["21 compiled", "21 loaded", "201 compiled", "205 compiled"]
+
+
+def test_a_users_generated_function_still_compiles():
+    importlib.import_module("triplet_graph.support.compiled")
+    assert numba.njit(eval("lambda x: x + 1", {}))(1) == 2

@@ -105,8 +105,9 @@ class _AnnounceCompiling(event.Listener):
     announced = False
 
     def on_start(self, compiling: Any) -> None:
-        ours = compiling.data["dispatcher"].py_func.__module__.startswith("triplet_graph.")
-        if ours and not self.announced:
+        # Every library's functions pass here, and one made by `exec` has no module.
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("triplet_graph.") and not self.announced:
             self.announced = True
             log.info("Compiling the fast loops for this machine; later runs skip this.")
 
