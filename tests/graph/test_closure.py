@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 import triplet_graph as tg
@@ -115,6 +116,17 @@ def test_sparse_dense_and_blocked_graphs_agree_with_networkx(
     nodes, items = graphs.target[::-1].copy(), graphs.item[graphs.target]
     found = np.any([reaches(piece, nodes, items) for piece in pieces], axis=0)
     assert list(found) == [pair in expected for pair in zip(graphs.item[nodes], items, strict=True)]
+
+
+@pytest.mark.parametrize("most_bits", [1, 2**28], ids=["in blocks", "whole"])
+@pytest.mark.parametrize("wrong", [0, 0.05, 0.5])
+def test_degrees_hold_where_components_span_several_lanes(wrong, most_bits):
+    graphs, oracle = random_graph(0, n_items=1500, n_nodes=1200, n_edges=3500, wrong=wrong)
+    reached = np.isfinite(shortest_path(nx.to_scipy_sparse_array(oracle, list(graphs.item))))
+    one_way = reached & ~reached.T
+    pieces = list(closure.close(graphs, most_bits))
+    assert list(sum(piece.n_closer for piece in pieces)) == list(one_way.sum(axis=0))
+    assert list(sum(piece.n_farther for piece in pieces)) == list(one_way.sum(axis=1))
 
 
 @pytest.mark.parametrize("n_items", [1000, 5000])

@@ -61,39 +61,51 @@ def _close(
     for graph in chosen:
         low, high = np.int64(node_start[graph]), np.int64(node_start[graph + 1])
 
-        # The edges as pairs of rows, in reverse topological order of their sources.
+        # The edges as pairs of components, in reverse topological order of their sources.
         n_links = 0
-        for at in range(low, high):
-            node = members[at]
+        for node in members[low:high]:
             shift[node - low] = n_links - edge_start[node]
             n_links += np.int64(edge_start[node + 1]) - edge_start[node]
         for edge in range(edge_start[low], edge_start[high]):
-            place = np.uint32(shift[source[edge] - low] + np.int64(edge))
-            links[place, 0] = (of_node[source[edge]] - low) * stride
-            links[place, 1] = (of_node[target[edge]] - low) * stride
+            place = np.uint32(shift[np.uint64(source[edge] - low)] + np.int64(edge))
+            links[place, 0] = of_node[source[edge]] - low
+            links[place, 1] = of_node[target[edge]] - low
 
-        # First each row is pushed into its successors', for the in-degrees. Then it pulls theirs.
-        for pulls in range(2):
-            for word in range((high - low) * stride):
+        # The in-degrees are only counted, so here a bit stands for a place in `members`. A lane of
+        # those reaches no higher component: half the work, on rows that stay in the cache.
+        for begin in range(low + first, min(low + first + width, high), LANE_BITS):
+            end = min(begin + LANE_BITS, high)
+            for word in range((end - low) * LANE):
                 rows[word] = 0
-            _flip_own_bits(rows, stride, item, of_node, low, high, first, width)
+            for at in range(begin, end):
+                _flip(rows, (of_node[members[at]] - low) * LANE, at - begin)
             for step in range(n_links):
-                link = step if pulls else n_links - 1 - step
-                into, source_row = links[link, 1 - pulls], links[link, pulls]
-                for lane in range(stride // LANE):
-                    or_lane(rows, into + LANE * lane, source_row + LANE * lane)
-            _flip_own_bits(rows, stride, item, of_node, low, high, first, width)
-            for node in range(low, high):
-                row, n_reached = (of_node[node] - low) * stride, 0
-                for lane in range(stride // LANE):
-                    n_reached += count_lane(rows, row + LANE * lane)
-                if pulls:
-                    n_farther[node] = n_reached
-                else:
-                    n_closer[node] = n_reached
+                link = np.uint64(n_links - 1 - step)
+                if links[link, 0] < end - low:
+                    or_lane(rows, links[link, 1] * LANE, links[link, 0] * LANE)
+            for at in range(begin, end):
+                _flip(rows, (of_node[members[at]] - low) * LANE, at - begin)
+            for node in members[low:high]:
+                if of_node[node] >= end:
+                    break
+                n_closer[node] += count_lane(rows, (of_node[node] - low) * LANE)
 
-        for at in range(low, high):
-            node = members[at]
+        # Each row pulls in its successors', and now a bit stands for an item.
+        for word in range((high - low) * stride):
+            rows[word] = 0
+        _flip_own_bits(rows, stride, item, of_node, low, high, first, width)
+        for link in range(n_links):
+            into, successor = links[link, 0] * stride, links[link, 1] * stride
+            for lane in range(stride // LANE):
+                or_lane(rows, into + LANE * lane, successor + LANE * lane)
+        _flip_own_bits(rows, stride, item, of_node, low, high, first, width)
+        for node in members[low:high]:
+            row, n_reached = (of_node[node] - low) * stride, 0
+            for lane in range(stride // LANE):
+                n_reached += count_lane(rows, row + LANE * lane)
+            n_farther[node] = n_reached
+
+        for node in members[low:high]:
             row = (of_node[node] - low) * stride
             if n_farther[node] > n_words:
                 for word in range(n_words):
@@ -125,8 +137,12 @@ def _flip_own_bits(
     for node in range(low, high):
         bit = item[node] - first
         if 0 <= bit < width:
-            word = np.uint64((of_node[node] - low) * stride + (bit >> 6))
-            rows[word] ^= np.uint64(1) << np.uint64(bit & 63)
+            _flip(rows, (of_node[node] - low) * stride, bit)
+
+
+@compiled
+def _flip(rows: Ints, row: int, bit: int) -> None:
+    rows[np.uint64(row + (bit >> 6))] ^= np.uint64(1) << np.uint64(bit & 63)
 
 
 @compiled
