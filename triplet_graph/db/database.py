@@ -21,6 +21,7 @@ from triplet_graph.db.attaching import (
     commit,
     drafting,
 )
+from triplet_graph.db.memory import limit_memory
 from triplet_graph.db.migrations import latest_version, migrate, require_known, stored_version
 from triplet_graph.db.sql import Connection, scalar
 from triplet_graph.errors import StudyError, TripletGraphError
@@ -32,9 +33,6 @@ from triplet_graph.support.text import with_path
 
 _DISK_FAULTS = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException, OSError)
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
-
-# The rest of --memory is for the arrays and the libraries that work beside DuckDB.
-_DUCKDB_SHARE_OF_MEMORY = 0.6
 
 _SMALL_FILE = 8 * 2**20  # bytes; under it, opening a file again and again costs more than the work
 
@@ -213,10 +211,8 @@ class Store:
 
     def _under_limits(self, db: Connection) -> Connection:
         db.execute("SET threads = ?", [self.limits.threads])
-        if not self.limits.memory:
-            return db.execute("RESET memory_limit")
-        share = int(self.limits.memory * _DUCKDB_SHARE_OF_MEMORY)
-        return db.execute("SET memory_limit = ?", [f"{share}B"])
+        limit_memory(db, self.limits)
+        return db
 
     def _connect(
         self, *, read_only: bool, as_stored: bool = False, patience: float = PATIENCE

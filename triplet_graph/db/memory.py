@@ -1,8 +1,40 @@
-"""Whether the arrays of an analysis would fit beside DuckDB."""
+"""DuckDB's share of the memory, and whether the arrays of an analysis would fit beside it."""
+
+from contextlib import suppress
+
+import duckdb
 
 from triplet_graph.db.sql import Connection, scalar
 from triplet_graph.errors import InputError
 from triplet_graph.support.limits import Limits
+
+# The rest of --memory is for the arrays and the libraries that work beside DuckDB.
+_DUCKDB_SHARE_OF_MEMORY = 0.6
+
+_MOST_CACHED = 200_000_000  # bytes
+
+
+def limit_memory(db: Connection, limits: Limits) -> None:
+    """Give DuckDB its share of --memory."""
+    if limits.memory:
+        db.execute("SET memory_limit = ?", [f"{int(limits.memory * _DUCKDB_SHARE_OF_MEMORY)}B"])
+    else:
+        db.execute("RESET memory_limit")
+
+
+def trim_cache(db: Connection, limits: Limits) -> None:
+    """Have DuckDB drop older blocks of the file, between the steps of one pass over a study.
+
+    It would keep all that it reads and writes, up to its limit. A limit that stayed low would also
+    make a large step spill, so it is lowered only for a moment.
+    """
+    usage = dict(db.execute("SELECT tag, memory_usage_bytes FROM duckdb_memory()").fetchall())
+    if (cached := usage["BASE_TABLE"]) > _MOST_CACHED:
+        kept = sum(usage.values()) - cached // 2
+        # On a cursor, as blocks in use make this fail, which must not end the transaction.
+        with db.cursor() as cursor, suppress(duckdb.OutOfMemoryException):
+            cursor.execute("SET memory_limit = ?", [f"{kept}B"])
+        limit_memory(db, limits)
 
 
 def memory_room(db: Connection, limits: Limits) -> int:

@@ -74,15 +74,15 @@ def _close(
         # The in-degrees are only counted, so here a bit stands for a place in `members`. A lane of
         # those reaches no higher component: half the work, on rows that stay in the cache.
         for begin in range(low + first, min(low + first + width, high), LANE_BITS):
-            end = min(begin + LANE_BITS, high)
+            end = min(np.int64(begin + LANE_BITS), high)
             for word in range((end - low) * LANE):
                 rows[word] = 0
             for at in range(begin, end):
                 _flip(rows, (of_node[members[at]] - low) * LANE, at - begin)
             for step in range(n_links):
-                link = np.uint64(n_links - 1 - step)
-                if links[link, 0] < end - low:
-                    or_lane(rows, links[link, 1] * LANE, links[link, 0] * LANE)
+                back = np.uint64(n_links - 1 - step)
+                if links[back, 0] < end - low:
+                    or_lane(rows, links[back, 1] * LANE, links[back, 0] * LANE)
             for at in range(begin, end):
                 _flip(rows, (of_node[members[at]] - low) * LANE, at - begin)
             for node in members[low:high]:

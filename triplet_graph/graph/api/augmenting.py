@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from triplet_graph.db.database import Store
+from triplet_graph.db.memory import trim_cache
 from triplet_graph.db.results import Save
 from triplet_graph.db.sql import Connection, insert, one_row, run
 from triplet_graph.db.votes import require_triplets
@@ -110,5 +111,6 @@ def _write_closure(
             for output, rows in outputs:
                 if len(rows):
                     insert(db, _TABLES[output], rows)
+            trim_cache(db, limits)
             advance(1)
     run(db, "graph/sum_degrees")
